@@ -61,11 +61,11 @@ mod tests {
         use Architecture::*;
         let chips = [("GK", Earlier), ("GM", Earlier), ("GP", Pascal), ("GV", Volta), ("TU", Turing), ("GA", Ampere)];
         let chips = [&chips[..], &[("AD", Ada), ("GH", Hopper), ("GB", Blackwell)]].concat();
-        let nvidia = <pci_ids::Vendor as pci_ids::FromId<u16>>::from_id(0x10de).unwrap();
+        let listed = (0..=u16::MAX).filter_map(|id| Some((id, crate::knowledge::pci_names::find(0x10de, id)?)));
         let mut compared = 0;
-        for gpu in nvidia.devices().filter(|device| device.name().contains("GL [")) {
-            if let Some((_, expected)) = chips.iter().find(|(chip, _)| gpu.name().starts_with(chip)) {
-                assert_eq!(architecture(gpu.id()), *expected, "{}", gpu.name());
+        for (id, name) in listed.filter(|(_, name)| name.contains("GL [")) {
+            if let Some((_, expected)) = chips.iter().find(|(chip, _)| name.starts_with(chip)) {
+                assert_eq!(architecture(id), *expected, "{name}");
                 compared += 1;
             }
         }

@@ -6,6 +6,7 @@ pub mod gpus;
 pub mod hooks;
 pub mod host_bridges;
 pub mod parameters;
+pub mod pci_names;
 pub mod profiles;
 pub mod releases;
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::fact::{Fact, Missing};
+use crate::knowledge::pci_names;
 use crate::parse::pci::AcsControl;
 use crate::report::{Distance, IommuMode, Link, PciAddress};
 
@@ -109,7 +110,6 @@ impl Function {
     /// The model's name in the PCI ID list, or else its numbers.
     pub fn listed_name(&self) -> Option<String> {
         let (vendor, device) = *self.endpoint.as_ref()?.vendor_and_device.get()?;
-        let listed = pci_ids::Device::from_vid_pid(vendor, device).map(|device| device.name().to_owned());
-        Some(listed.unwrap_or_else(|| format!("{vendor:04x}:{device:04x}")))
+        Some(pci_names::find(vendor, device).map_or_else(|| format!("{vendor:04x}:{device:04x}"), str::to_owned))
     }
 }
