@@ -1,17 +1,39 @@
-//! Flattens the PCI ID list for `knowledge::pci_names`.
-//!
-//! The crate's own tables hold a pointer for each name. The loader would relocate every one of them at
-//! each start, and the process would keep those pages for good.
+//! Does at build time what every start would else repeat. `src/knowledge` reads the results.
 
 use std::error::Error;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use pci_ids::Vendors;
-
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=build.rs");
-    let devices = Vendors::iter().flat_map(|vendor| vendor.devices());
+    println!("cargo::rerun-if-changed=checks");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    // A page that has left `checks/` must not live on here.
+    let _ = fs::remove_dir_all(out.join("checks"));
+    yaml_to_json(Path::new("checks"), &out)?;
+    flatten_pci_names(&out)
+}
+
+/// JSON parses many times faster, and with far less code.
+fn yaml_to_json(directory: &Path, out: &Path) -> Result<(), Box<dyn Error>> {
+    fs::create_dir_all(out.join(directory))?;
+    for entry in fs::read_dir(directory)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            yaml_to_json(&path, out)?;
+        } else if path.extension().is_some_and(|extension| extension == "yaml") {
+            let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+            let value: serde_json::Value = serde_saphyr::from_str_with_options(&fs::read_to_string(&path)?, options)
+                .map_err(|error| format!("{}: {error}", path.display()))?;
+            fs::write(out.join(&path).with_extension("json"), value.to_string())?;
+        }
+    }
+    Ok(())
+}
+
+/// The crate's own tables hold a pointer for each name. The loader would relocate every one of them at
+/// each start, and the process would keep those pages for good.
+fn flatten_pci_names(out: &Path) -> Result<(), Box<dyn Error>> {
+    let devices = pci_ids::Vendors::iter().flat_map(|vendor| vendor.devices());
     let mut devices: Vec<_> = devices.map(|device| (device.as_vid_pid(), device.name())).collect();
     devices.sort_unstable();
 
@@ -21,7 +43,6 @@ fn main() -> Result<(), Box<dyn Error>> {
         index.extend(u32::try_from(names.len())?.to_be_bytes());
         names.extend([name, "\n"]);
     }
-    let directory = PathBuf::from(env::var("OUT_DIR")?);
-    fs::write(directory.join("pci-index"), index)?;
-    Ok(fs::write(directory.join("pci-names"), names)?)
+    fs::write(out.join("pci-index"), index)?;
+    Ok(fs::write(out.join("pci-names"), names)?)
 }

@@ -1,6 +1,6 @@
 """Time, memory and CPU of commands and of servers."""
 import contextlib
-import ctypes
+import http.client
 import os
 import re
 import socket
@@ -60,6 +60,7 @@ class Server:
         with socket.create_server(("127.0.0.1", 0)) as free:
             address = "%s:%d" % free.getsockname()
         self.url, self.ready = f"http://{address}", ready
+        self.connection = http.client.HTTPConnection(address, timeout=60)
         self.process = subprocess.Popen([str(word).replace("{}", address) for word in command], **QUIET)
 
     def __enter__(self):
@@ -77,12 +78,17 @@ class Server:
     def rss_bytes(self):
         return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]) << 10
 
-    def cpu_seconds(self):
-        """Its own threads' time to the nanosecond, and its ended children's to the tick."""
-        clock = ctypes.c_int()
-        ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(clock))
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        return time.clock_gettime(clock.value) + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+    def scrape(self):
+        """As Prometheus does: compressed, and on a connection that stays open."""
+        self.connection.request("GET", "/metrics", headers={"Accept-Encoding": "gzip"})
+        response = self.connection.getresponse()
+        assert response.status == 200 and response.read(), response.status
+
+    def end(self):
+        """Returns the CPU seconds of its whole life, with those of its children."""
+        self.process.kill()
+        _, self.process.returncode, used = os.wait4(self.process.pid, 0)
+        return used.ru_utime + used.ru_stime
 
     def under_wrk(self):
         """Requests a second, and the 99th percentile in seconds."""

@@ -61,15 +61,13 @@ def scrape(options, scratch):
 
 def idle(options, _):
     with agent(options) as ours, node_exporter() as peer:
-        before = [server.cpu_seconds() for server in (ours, peer)]
         for _ in range(options.idle_seconds // 15):
             time.sleep(15)
-            get(ours.url + "/metrics"), get(peer.url + "/metrics")
+            ours.scrape(), peer.scrape()
         # The collection that falls due with the last scrape belongs to this span.
         time.sleep(2)
-        used = [server.cpu_seconds() - start for server, start in zip((ours, peer), before)]
         yield less("scraped every 15 s, beside node_exporter: RSS", ours.rss_bytes(), peer.rss_bytes(), mebibytes, 2)
-        yield less(f"the same: CPU in {options.idle_seconds} s, children counted", *used, milliseconds, 5)
+        yield less(f"the same: CPU in the first {options.idle_seconds} s, children counted", ours.end(), peer.end(), milliseconds, 5)
 
 
 def events(options, scratch):

@@ -4,7 +4,6 @@
 
 pub mod agent;
 pub mod anonymize;
-pub mod atomic;
 pub mod checks;
 pub mod cli;
 pub mod collect;
@@ -15,6 +14,7 @@ pub mod host;
 pub mod knowledge;
 pub mod logs;
 pub mod node;
+pub mod own_file;
 pub mod parse;
 pub mod pipeline;
 pub mod probe;

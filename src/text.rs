@@ -7,6 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 /// Bytes as a string, with `\xNN` for each byte that is not UTF-8. Different bytes never give the
 /// same string, because a backslash that could be taken for such an escape is escaped too.
 pub fn lossless(bytes: &[u8]) -> String {
+    if let (Ok(plain), None) = (str::from_utf8(bytes), memchr::memchr(b'\\', bytes)) {
+        return plain.to_owned();
+    }
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         let valid = chunk.valid();
@@ -30,6 +33,9 @@ pub fn name(path: impl AsRef<OsStr>) -> String {
 
 /// Text that cannot move a terminal's cursor, break a line or reorder what surrounds it.
 pub fn printable(text: &str) -> String {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.to_owned();
+    }
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
         if is_unprintable(character) {
@@ -103,6 +109,10 @@ fn push_escaped(text: &mut String, bytes: &[u8]) {
     for byte in bytes {
         let _ = write!(text, "\\x{byte:02x}");
     }
+}
+
+pub fn over_limit(bytes: u64) -> String {
+    format!("larger than the limit of {}", size(bytes))
 }
 
 #[cfg(test)]

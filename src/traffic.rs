@@ -1,16 +1,13 @@
 //! Rates and new errors from successive readings of nvidia-fs's counters. No I/O, no clock.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use crate::fact::{Fact, Gap};
 use crate::parse::nvfs_stats::{GpuPins, Io, NvfsStats};
 use crate::report::{Direction, ErrorCounter, GpuTraffic, Traffic};
+use crate::rises::Recent;
 
-/// How long a rise in errors stays a finding.
-pub const ERROR_WINDOW: Duration = Duration::from_secs(600);
-/// Rises this close together share one record, which bounds their number.
-const ERROR_BUCKET: Duration = Duration::from_secs(1);
 /// A 32-bit counter that fell has wrapped if that makes a rise below this; else it was reset.
 const LARGEST_WRAP: u32 = 1 << 28;
 
@@ -20,7 +17,7 @@ type Errors = BTreeMap<ErrorCounter, u64>;
 pub struct Meter {
     previous: Previous,
     totals: Errors,
-    rises: VecDeque<(Instant, Errors)>,
+    recent: Recent<ErrorCounter>,
 }
 
 #[derive(Default)]
@@ -57,7 +54,6 @@ impl Meter {
             let risen = |total: &mut u64| *total += rise.get(counter).unwrap_or(&0);
             self.totals.entry(*counter).and_modify(risen).or_insert(u64::from(*count));
         }
-        self.note_rise(&rise, now);
 
         let flow = |select: fn(&NvfsStats) -> &Io| {
             direction(select(stats), baseline.map(|(then, before)| (now.duration_since(then), select(before))))
@@ -68,29 +64,13 @@ impl Meter {
             reads: flow(|stats| &stats.reads),
             writes: flow(|stats| &stats.writes),
             errors: self.totals.clone(),
-            recent_errors: self.rises.iter().fold(Errors::new(), |sum, (_, rise)| add(sum, rise)),
+            recent_errors: self.recent.update(rise, now),
             active_processes: stats.active_processes,
             shadow_buffer_bytes: bytes(stats.shadow_buffer_mib),
             bar1_mappings: stats.bar1_maps_active,
             gpus: stats.gpus.iter().map(gpu_traffic).collect(),
         })
     }
-
-    fn note_rise(&mut self, rise: &Errors, now: Instant) {
-        self.rises.retain(|(at, _)| now.duration_since(*at) < ERROR_WINDOW);
-        match self.rises.back_mut() {
-            _ if rise.is_empty() => {}
-            Some((at, errors)) if now.duration_since(*at) < ERROR_BUCKET => *errors = add(std::mem::take(errors), rise),
-            _ => self.rises.push_back((now, rise.clone())),
-        }
-    }
-}
-
-fn add(mut sum: Errors, rise: &Errors) -> Errors {
-    for (counter, count) in rise {
-        *sum.entry(*counter).or_default() += count;
-    }
-    sum
 }
 
 /// The counters as a reset or a reload leaves them.

@@ -12,6 +12,7 @@ import {
   staleNodes,
   tally,
   unit,
+  versionColumns,
 } from './parts';
 
 const job = 'job=~"$job"';
@@ -149,16 +150,7 @@ export const fleet = dashboard(
         `sort_desc(count by (kernel, driver, driver_flavor, nvidia_fs, cufile, ofed, version) (
         gdsready_node_info{${job}} * on (job, instance) group_left (version) gdsready_build_info{${job}}))`,
       ],
-      {
-        Value: 'Nodes',
-        kernel: 'Kernel',
-        driver: 'Driver',
-        driver_flavor: 'Flavour',
-        nvidia_fs: 'nvidia-fs',
-        cufile: 'libcufile',
-        ofed: 'OFED',
-        version: 'gdsready',
-      },
+      { Value: 'Nodes', ...versionColumns, version: 'gdsready' },
     ),
   )
   .withPanel(

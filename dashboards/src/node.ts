@@ -12,6 +12,7 @@ import {
   tally,
   timeline,
   unit,
+  versionColumns,
 } from './parts';
 
 const here = 'instance="$instance"';
@@ -66,14 +67,7 @@ export const node = dashboard(
         height: 4,
       },
       [of('node_info')],
-      {
-        kernel: 'Kernel',
-        driver: 'Driver',
-        driver_flavor: 'Flavour',
-        nvidia_fs: 'nvidia-fs',
-        cufile: 'libcufile',
-        ofed: 'OFED',
-      },
+      versionColumns,
     ),
   )
   .withPanel(

@@ -16,6 +16,16 @@ export const nodeVerdicts: States = { ready: 'green', degraded: 'orange', unknow
 export const mountVerdicts: States = { direct: 'green', unknown: 'purple', compat: 'red', broken: 'dark-red' };
 const statuses: States = { warn: 'orange', fail: 'red', down: 'red', stale: 'purple' };
 
+/** The headings of the labels of `gdsready_node_info`. */
+export const versionColumns = {
+  kernel: 'Kernel',
+  driver: 'Driver',
+  driver_flavor: 'Flavour',
+  nvidia_fs: 'nvidia-fs',
+  cufile: 'libcufile',
+  ofed: 'OFED',
+};
+
 export function dashboard(uid: string, title: string, description: string) {
   return new dash.DashboardBuilder(title)
     .uid(uid)

@@ -8,8 +8,7 @@ use crate::text;
 pub fn nearest_gpu(context: &Context) -> Judged {
     let node = context.node;
     let pci = node.pci.known()?;
-    context.each_mount(|mount| {
-        let carriers = node.carriers(mount);
+    context.each_carried(|_, carriers| {
         let devices = || carriers.iter().filter_map(|address| pci.functions.get(address));
         let pairs = pci
             .of_kind(FunctionKind::Gpu)
@@ -26,7 +25,7 @@ pub fn nearest_gpu(context: &Context) -> Judged {
             }
             Distance::System => Finding::advice(format!(
                 "no GPU shares a NUMA node with {}, so every read crosses sockets",
-                text::list(&carriers)
+                text::list(carriers)
             ))
             .fix(
                 Disruption::Hardware,

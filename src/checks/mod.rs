@@ -95,7 +95,7 @@ impl Check {
     }
 
     pub fn entry(&self) -> Entry {
-        knowledge::built_in(self.catalog_entry)
+        knowledge::parse(self.catalog_entry)
     }
 }
 
@@ -126,8 +126,13 @@ impl<'a> Context<'a> {
 
     /// One finding for each mount that `judge` has something to say about.
     fn each_mount(&self, judge: impl Fn(&Mount) -> Result<Option<Finding>, Missing>) -> Judged {
+        self.each_carried(|mount, _| judge(mount))
+    }
+
+    /// As [`Self::each_mount`], with the PCI functions that carry each mount's data.
+    fn each_carried(&self, judge: impl Fn(&Mount, &[PciAddress]) -> Result<Option<Finding>, Missing>) -> Judged {
         let judged = |(index, mount): (usize, &Mount)| {
-            let finding = judge(mount).unwrap_or_else(|missing| Some(missing.into()))?;
+            let finding = judge(mount, &self.carriers[index]).unwrap_or_else(|missing| Some(missing.into()))?;
             Some(finding.about(mount.name()).on(Scope::Mounts(vec![index])))
         };
         Ok(self.node.mounts.iter().enumerate().filter_map(judged).collect())

@@ -59,8 +59,7 @@ pub fn raid(context: &Context) -> Judged {
 
 pub fn host_bridge(context: &Context) -> Judged {
     let node = context.node;
-    context.each_mount(|mount| {
-        let carriers = node.carriers(mount);
+    context.each_carried(|mount, carriers| {
         if !is_asked(node, mount) || carriers.is_empty() || driven_gpus(node).next().is_none() {
             return Ok(None);
         }
@@ -79,7 +78,7 @@ pub fn host_bridge(context: &Context) -> Judged {
             let is_cut_off = if mount.uses_rdma() { !allowed.contains(&true) } else { allowed.contains(&false) };
             refused.extend(is_cut_off.then_some(gpu.address));
         }
-        let pair = format!("{} and GPU {}", text::list(&carriers), text::list(&refused));
+        let pair = format!("{} and GPU {}", text::list(carriers), text::list(&refused));
         let finding = if refused.is_empty() {
             Finding::pass("the kernel allows P2PDMA between its devices and every GPU")
         } else if *node.kernel.version().known()? >= HOST_BRIDGES.complete_below {

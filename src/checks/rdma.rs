@@ -171,12 +171,12 @@ pub fn devices(context: &Context) -> Judged {
 
 pub fn distance(context: &Context) -> Judged {
     let node = context.node;
-    context.each_mount(|mount| {
+    context.each_carried(|mount, carriers| {
         if !mount.uses_rdma() {
             return Ok(None);
         }
         let pci = node.pci.known()?;
-        let nics: Vec<_> = node.carriers(mount).iter().filter_map(|address| pci.functions.get(address)).collect();
+        let nics: Vec<_> = carriers.iter().filter_map(|address| pci.functions.get(address)).collect();
         let nearest = |gpu: &Function| {
             let (distance, nic) = nics.iter().map(|nic| (gpu.distance_to(nic), nic)).min_by_key(|pair| pair.0)?;
             gpu.numa_node.and(nic.numa_node).map(|_| (gpu.address, nic.address, distance))

@@ -18,7 +18,7 @@ macro_rules! registry {
             weight: $weight,
             routes: $routes,
             judge: $judge,
-            catalog_entry: include_str!(concat!("../../checks/catalog/", $id, ".yaml")),
+            catalog_entry: knowledge::compiled!("catalog/", $id),
         }),*]
     };
 }

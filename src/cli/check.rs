@@ -1,14 +1,14 @@
 //! `gdsready check`.
 
-use std::fmt::Display;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::source::Question;
 use super::{Exit, Failure};
 use crate::host::TABLE_FILE;
+use crate::own_file;
 use crate::parse::cufile::Layer;
 use crate::pipeline::Pipeline;
 use crate::render::metrics::Reading;
@@ -75,12 +75,10 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
 }
 
 fn read_proposed(path: &Path) -> Result<Layer, Failure> {
-    let refuse = |exit, cause: &dyn Display| Failure::new(exit, format!("--cufile-json {}: {cause}", path.display()));
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(TABLE_FILE + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| refuse(Exit::NoInput, &error))? as u64 > TABLE_FILE {
-        return Err(refuse(Exit::BadData, &format_args!("larger than the limit of {}", crate::text::size(TABLE_FILE))));
-    }
+    let bytes = File::open(path).and_then(|file| own_file::read_within(file, TABLE_FILE)).map_err(|error| {
+        let exit = if error.kind() == ErrorKind::FileTooLarge { Exit::BadData } else { Exit::NoInput };
+        Failure::new(exit, format!("--cufile-json {}: {error}", path.display()))
+    })?;
     Ok(Layer::new(path, bytes))
 }
 
@@ -101,7 +99,7 @@ fn answer(args: &Args, report: &Report) -> Answer {
 }
 
 fn save(path: &Path, text: &str) -> Result<(), Failure> {
-    crate::atomic::replace(path, anstream::adapter::strip_str(text).to_string().as_bytes())
+    own_file::replace(path, anstream::adapter::strip_str(text).to_string().as_bytes())
         .map_err(|error| Failure::new(Exit::CannotCreate, format!("{}: {error}", path.display())))
 }
 

@@ -91,7 +91,7 @@ fn parse(bytes: &[u8]) -> Result<Report, String> {
         schema_version: u32,
     }
     if bytes.len() as u64 > MAX_REPORT_BYTES {
-        return Err(format!("larger than the limit of {}", text::size(MAX_REPORT_BYTES)));
+        return Err(text::over_limit(MAX_REPORT_BYTES));
     }
     let json = crate::config::decode(bytes)?;
     let malformed = |error| format!("not a report from `check --format json` or /report: {error}");

@@ -35,7 +35,7 @@ pub fn run(args: Args) -> Result<ExitCode, Failure> {
     snapshot
         .write(&mut packed)
         .map_err(|error| Failure::new(Exit::Io, format!("cannot pack the snapshot: {error}")))?;
-    crate::atomic::replace(&args.output, &packed)
+    crate::own_file::replace(&args.output, &packed)
         .map_err(|error| Failure::new(Exit::CannotCreate, format!("{}: {error}", args.output.display())))?;
     Ok(ExitCode::SUCCESS)
 }

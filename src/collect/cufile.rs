@@ -11,6 +11,7 @@ use crate::host::{Host, Kind, TABLE_FILE};
 use crate::node::{ASSUMED_CUFILE, Cufile, NamedPath, Target};
 use crate::parse::cufile::{self, FILE_VARIABLE, Layer, Loaded, RequiredPath, SYSTEM_FILE, Value, keys};
 use crate::parse::lines;
+use crate::parse::mountinfo::MountEntry;
 use crate::report::View;
 use crate::text;
 use crate::version::Version;
@@ -27,7 +28,13 @@ const CUDA_LIBRARIES: [&str; 4] = [
 /// Too large to list, so only the soname's link is read.
 const SYSTEM_LIBRARIES: [&str; 3] = ["/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64"];
 
-pub fn collect(host: &Host, vantage: &Vantage, request: &Request, config: &Config) -> Cufile {
+pub fn collect(
+    host: &Host,
+    vantage: &Vantage,
+    table: &Fact<Vec<MountEntry>>,
+    request: &Request,
+    config: &Config,
+) -> Cufile {
     let found = loaded_library(host, vantage).or_if_absent(|| installed_library(&vantage.files));
     let library = config.cufile_version.map_or(found, |version| Fact::new("cufile_version in the config", Ok(version)));
     let version = library.get().copied().unwrap_or(ASSUMED_CUFILE);
@@ -37,7 +44,9 @@ pub fn collect(host: &Host, vantage: &Vantage, request: &Request, config: &Confi
     let routing_file = routed.and_then(|settings| settings.text(keys::STATIC_ROUTING_FILE));
     Cufile {
         library,
-        named_paths: config.get().map_or(Vec::new(), |loaded| named_paths(host, vantage, &loaded.required_paths)),
+        named_paths: config
+            .get()
+            .map_or(Vec::new(), |loaded| named_paths(host, vantage, table, &loaded.required_paths)),
         routing_file: routing_file.map(|path| vantage.files.kind(absolute(host, vantage, Path::new(path)))),
         acs_bridges: match request.wants_every_acs_bit {
             true => links::bridges_with_acs_bits(host),
@@ -86,11 +95,15 @@ fn absolute(host: &Host, vantage: &Vantage, path: &Path) -> PathBuf {
 }
 
 /// A mount point is known from the table, and is not touched.
-fn named_paths(host: &Host, vantage: &Vantage, required: &[RequiredPath]) -> Vec<NamedPath> {
+fn named_paths(
+    host: &Host,
+    vantage: &Vantage,
+    table: &Fact<Vec<MountEntry>>,
+    required: &[RequiredPath],
+) -> Vec<NamedPath> {
     if required.is_empty() {
         return Vec::new();
     }
-    let table = mounts::read_table(host, vantage);
     let visible = Visible::of(table.get().map_or(&[], Vec::as_slice));
     let target = |required: &RequiredPath| {
         let (path, unread) = mounts::resolve(&vantage.files, &visible, &absolute(host, vantage, &required.path));

@@ -63,7 +63,8 @@ pub enum Viewer {
 #[derive(Default)]
 pub struct Memory {
     inventory: pci::InventoryMemo,
-    symbols: platform::SymbolMemo,
+    platform: platform::PlatformMemo,
+    gpus: nvidia::GpuMemo,
     nvml: Arc<nvidia::NvmlMemo>,
     installation: Memo<[Option<bool>; 2], Installation>,
     next_boot: Memo<[Option<bool>; 2], NextBoot>,
@@ -90,15 +91,16 @@ pub fn collect(host: &Host, request: &Request, config: &Config, memory: &Memory)
     let modules = platform::modules(host);
     let pci = pci::collect(host, &memory.inventory);
     let controllers = nvme::controllers(host);
-    let (mut mounts, mount_table) = mounts::collect(host, &vantage, &controllers, request, config);
+    let mount_table = mounts::read_table(host, &vantage);
+    let mut mounts = mounts::collect(host, &vantage, &mount_table, &controllers, request, config);
     clients::mark_efa_rails(&mut mounts, &modules);
     let nvidia_fs = nvidia::nvidia_fs(host, &vantage.files);
-    let driver = nvidia::driver(host, &vantage.files, &pci, &nvidia_fs, &config.nvml, &memory.nvml);
+    let driver = nvidia::driver(host, &vantage.files, &pci, &nvidia_fs, &config.nvml, (&memory.gpus, &memory.nvml));
 
     let has_gpu = pci.get().is_some_and(|pci| pci.of_kind(FunctionKind::Gpu).next().is_some());
     let needs_symbols = !nvidia_fs.stats.is_absent() || platform::may_use_hooks(&mounts, &controllers);
-    let platform = platform::collect(host, has_gpu);
-    let kernel = platform::kernel(host, modules, needs_symbols, &memory.symbols);
+    let platform = platform::collect(host, has_gpu, &memory.platform);
+    let kernel = platform::kernel(host, modules, needs_symbols, &memory.platform);
     let loaded = ["nvidia", "nvidia_fs"].map(|module| kernel.has_module(module).ok());
     let installation = memory.installation.get(host, loaded, INSTALLATION_CADENCE, || {
         installation::collect(host, &kernel, platform.architecture.as_deref())
@@ -108,7 +110,7 @@ pub fn collect(host: &Host, request: &Request, config: &Config, memory: &Memory)
             memory.next_boot.get(host, loaded, INSTALLATION_CADENCE, || next_boot::collect(host, &installation));
         NextBoot { parameters: next_boot::parameters(host, &driver), ..files }
     });
-    let cufile = cufile::collect(host, &vantage, request, config);
+    let cufile = cufile::collect(host, &vantage, &mount_table, request, config);
     let node = Node {
         p2pdma: p2pdma::collect(host, &cufile, &kernel, &pci),
         rdma: rdma::collect(host, &vantage, &mounts, &cufile),
@@ -124,7 +126,7 @@ pub fn collect(host: &Host, request: &Request, config: &Config, memory: &Memory)
         driver,
         nvidia_fs,
         mounts,
-        mount_table,
+        mount_table: mount_table.map(|entries| entries.len()),
         controllers,
         installation,
         next_boot,

@@ -23,11 +23,11 @@ type Chosen = BTreeMap<PathBuf, Mount>;
 pub fn collect(
     host: &Host,
     vantage: &Vantage,
+    table: &Fact<Vec<MountEntry>>,
     controllers: &Controllers,
     request: &Request,
     config: &Config,
-) -> (Vec<Mount>, Fact<usize>) {
-    let table = read_table(host, vantage);
+) -> Vec<Mount> {
     let mut chosen = Chosen::new();
     match table.known() {
         Ok(entries) => {
@@ -46,10 +46,10 @@ pub fn collect(
             }
         }
     }
-    (chosen.into_values().collect(), table.map(|entries| entries.len()))
+    chosen.into_values().collect()
 }
 
-pub(super) fn read_table(host: &Host, vantage: &Vantage) -> Fact<Vec<MountEntry>> {
+pub fn read_table(host: &Host, vantage: &Vantage) -> Fact<Vec<MountEntry>> {
     let read = |process: &Path| host.read(process.join("mountinfo"), HUGE_FILE).parse(|bytes| mountinfo::parse(bytes));
     match vantage.view {
         View::Process(_) => read(&vantage.process),

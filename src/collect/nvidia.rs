@@ -1,6 +1,7 @@
 //! The NVIDIA driver's and nvidia_fs's own files, and NVML.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crate::config;
@@ -10,18 +11,39 @@ use crate::host::{Host, Memo, SMALL_FILE, TABLE_FILE};
 use crate::node::{Driver, Function, FunctionKind, Gpu, NvidiaFs, Pci};
 use crate::parse::nvfs_stats::{self, NvfsStats};
 use crate::parse::{devices, key_values, nvidia_version, pci};
+use crate::report::PciAddress;
 use crate::text;
 use crate::version::Version;
 
-pub struct NvmlMemo(Memo<usize, Fact<Vec<NvmlGpu>>>);
+/// By whether the driver is loaded, and which driver each GPU is bound to. Only a new binding can resize BAR1,
+/// and the driver takes a GPU's locks to write out its `information`.
+pub type GpuMemo = Memo<(bool, Vec<(PciAddress, Fact<String>)>), BTreeMap<PciAddress, Gpu>>;
 
+pub struct NvmlMemo {
+    answer: Memo<usize, Fact<Vec<NvmlGpu>>>,
+    was_asked_in_use: AtomicBool,
+}
+
+const GPU_CADENCE: Duration = Duration::from_secs(600);
 /// NVML's cadence while BAR1 is in use by nvidia-fs, and after it has failed.
 const NVML_SOON: Duration = Duration::from_secs(25);
 const MOST_DEVICE_NODES: u32 = 1024;
 
 impl Default for NvmlMemo {
     fn default() -> Self {
-        Self(Memo::retrying_after(NVML_SOON))
+        Self { answer: Memo::retrying_after(NVML_SOON), was_asked_in_use: AtomicBool::new(false) }
+    }
+}
+
+impl NvmlMemo {
+    /// It is asked once more after a job, whose use of BAR1 would else linger. But not once nvidia_fs has gone,
+    /// as the driver may be next.
+    fn get(&self, host: &Host, gpus: usize, stats: &Fact<NvfsStats>, interval: Duration) -> Fact<Vec<NvmlGpu>> {
+        let is_soon = is_in_use(stats) || (self.was_asked_in_use.load(Ordering::Relaxed) && stats.value.is_ok());
+        self.answer.get(host, gpus, if is_soon { interval.min(NVML_SOON) } else { interval }, || {
+            self.was_asked_in_use.store(is_in_use(stats), Ordering::Relaxed);
+            nvml::ask(host)
+        })
     }
 }
 
@@ -31,16 +53,18 @@ pub fn driver(
     pci: &Fact<Pci>,
     nvidia_fs: &NvidiaFs,
     settings: &config::Nvml,
-    memo: &NvmlMemo,
+    (gpu_memo, nvml_memo): (&GpuMemo, &NvmlMemo),
 ) -> Driver {
     let release = host.text("/proc/driver/nvidia/version").parse(|text| nvidia_version::parse(text));
-    let functions = pci.get().into_iter().flat_map(|pci| pci.of_kind(FunctionKind::Gpu));
-    let gpus: BTreeMap<_, _> = functions.map(|function| (function.address, gpu(host, function))).collect();
+    let is_loaded = release.value.is_ok();
+    let functions = || pci.get().into_iter().flat_map(|pci| pci.of_kind(FunctionKind::Gpu));
+    let bindings: Vec<_> = functions().map(|function| (function.address, bound_to(host, function))).collect();
+    let gpus = gpu_memo.get(host, (is_loaded, bindings.clone()), GPU_CADENCE, || {
+        functions().zip(bindings).map(|(function, (address, driver))| (address, gpu(host, function, driver))).collect()
+    });
     // NVML's start would load the driver.
-    let nvml = if settings.enabled && release.value.is_ok() {
-        let interval =
-            if is_in_use(&nvidia_fs.stats) { settings.interval.0.min(NVML_SOON) } else { settings.interval.0 };
-        memo.0.get(host, gpus.len(), interval, || nvml::ask(host))
+    let nvml = if settings.enabled && is_loaded {
+        nvml_memo.get(host, gpus.len(), &nvidia_fs.stats, settings.interval.0)
     } else {
         Fact::absent("NVML")
     };
@@ -53,11 +77,13 @@ pub fn driver(
     }
 }
 
-fn gpu(host: &Host, function: &Function) -> Gpu {
+fn bound_to(host: &Host, function: &Function) -> Fact<String> {
+    host.link(function.directory.join("driver")).map(|driver| text::name(driver.file_name().unwrap_or_default()))
+}
+
+fn gpu(host: &Host, function: &Function, bound_to: Fact<String>) -> Gpu {
     let information = host.read(format!("/proc/driver/nvidia/gpus/{}/information", function.address), SMALL_FILE);
     let driver_s_name = information.get().and_then(|bytes| key_values::parse(bytes, ':').remove("Model"));
-    let bound_to =
-        host.link(function.directory.join("driver")).map(|driver| text::name(driver.file_name().unwrap_or_default()));
     let ids = function.endpoint.as_ref().map(|endpoint| endpoint.vendor_and_device.clone());
     Gpu {
         // Until a GPU has been initialised, the driver may know no more than that it is a GPU.

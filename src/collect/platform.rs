@@ -14,9 +14,17 @@ use crate::parse::cmdline::Cmdline;
 use crate::parse::modules::{self, Modules};
 use crate::parse::{kallsyms, key_values};
 
-/// Symbols change only with the modules.
-pub type SymbolMemo = Memo<Option<Modules>, Fact<BTreeSet<String>>>;
+#[derive(Default)]
+pub struct PlatformMemo {
+    /// By whether there is a GPU, which tells Grace from other Arm CPUs.
+    machine: Memo<bool, Platform>,
+    release_and_cmdline: Memo<(), (Fact<String>, Fact<Cmdline>)>,
+    /// Symbols change only with the modules.
+    symbols: Memo<Option<Modules>, Fact<BTreeSet<String>>>,
+}
 
+/// Of all that is kept so long, only the name of the OS can change without a boot or an event.
+const CADENCE: Duration = Duration::from_secs(3600);
 const KALLSYMS: &str = "/proc/kallsyms";
 const SYMBOL_PARTS: [&str; 5] = [
     "register_nvfs_dma_ops",
@@ -32,7 +40,16 @@ const NEOVERSE_V2: &str = "0xd4f";
 /// How Arm guests, which have no `hypervisor` flag, name their maker.
 const HYPERVISOR_VENDORS: [&str; 4] = ["QEMU", "VMware", "Xen", "Microsoft Corporation"];
 
-pub fn collect(host: &Host, has_gpu: bool) -> Platform {
+pub fn collect(host: &Host, has_gpu: bool, memo: &PlatformMemo) -> Platform {
+    let uptime = host.read("/proc/uptime", SMALL_FILE).parse(|bytes| Uptime::from_read(&bytes[..]));
+    Platform {
+        hostname: hostname(host),
+        uptime_seconds: uptime.map(|time| time.uptime as u64),
+        ..memo.machine.get(host, has_gpu, CADENCE, || machine(host, has_gpu))
+    }
+}
+
+fn machine(host: &Host, has_gpu: bool) -> Platform {
     let cpu = cpu(host, has_gpu);
     let inferred_architecture = || match cpu.get()?.family {
         CpuFamily::Intel | CpuFamily::Amd => Some("x86_64".to_owned()),
@@ -41,12 +58,9 @@ pub fn collect(host: &Host, has_gpu: bool) -> Platform {
     };
     let os_release = |path| host.read(path, SMALL_FILE).map(|bytes| key_values::parse(&bytes, '='));
     Platform {
-        hostname: hostname(host),
+        hostname: Fact::unread(),
+        uptime_seconds: Fact::unread(),
         boot_id: host.text("/proc/sys/kernel/random/boot_id"),
-        uptime_seconds: host
-            .read("/proc/uptime", SMALL_FILE)
-            .parse(|bytes| Uptime::from_read(&bytes[..]))
-            .map(|time| time.uptime as u64),
         architecture: host.root().architecture().or_else(inferred_architecture),
         os_release: os_release("/etc/os-release").or_if_absent(|| os_release("/usr/lib/os-release")),
         product: host.text("/sys/class/dmi/id/product_name"),
@@ -95,19 +109,17 @@ pub fn modules(host: &Host) -> Fact<Modules> {
     if listed.is_absent() && has_no_modules() { Fact::new(listed.source, Ok(Modules::new())) } else { listed }
 }
 
-pub fn kernel(host: &Host, modules: Fact<Modules>, needs_symbols: bool, memo: &SymbolMemo) -> Kernel {
+pub fn kernel(host: &Host, modules: Fact<Modules>, needs_symbols: bool, memo: &PlatformMemo) -> Kernel {
     let read_symbols = || host.lines_with(KALLSYMS, &SYMBOL_PARTS).map(|lines| kallsyms::names(&lines));
     let symbols = if needs_symbols {
-        memo.get(host, modules.get().cloned(), Duration::from_secs(3600), read_symbols)
+        memo.symbols.get(host, modules.get().cloned(), CADENCE, read_symbols)
     } else {
         Fact::absent(KALLSYMS)
     };
-    Kernel {
-        release: host.text("/proc/sys/kernel/osrelease"),
-        cmdline: host.text("/proc/cmdline").map(|text| Cmdline::parse(&text)),
-        modules,
-        symbols,
-    }
+    let (release, cmdline) = memo.release_and_cmdline.get(host, (), CADENCE, || {
+        (host.text("/proc/sys/kernel/osrelease"), host.text("/proc/cmdline").map(|text| Cmdline::parse(&text)))
+    });
+    Kernel { release, cmdline, modules, symbols }
 }
 
 /// Writing out kallsyms takes the kernel longer than all the rest, so it is read only if some storage

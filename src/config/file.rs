@@ -1,15 +1,14 @@
 //! Reading a YAML file as people save it, with errors that name the place and the cause.
 
 use std::fs::File;
-use std::io::{ErrorKind, Read};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
 
 use super::Config;
-use crate::text;
+use crate::{own_file, text};
 
 pub const DEFAULT_PATH: &str = "/etc/gdsready/config.yaml";
 const MAX_BYTES: u64 = 1 << 20;
@@ -46,19 +45,14 @@ impl Config {
 }
 
 pub fn read_yaml<T: DeserializeOwned + Default>(path: &Path) -> Result<T, ConfigError> {
-    let mut bytes = Vec::new();
-    let read = open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-    match read.map_err(|error| ConfigError::new(path, error))? as u64 {
-        ..=MAX_BYTES => parse_yaml(path, &bytes),
-        _ => Err(ConfigError::new(path, format_args!("larger than the limit of {}", text::size(MAX_BYTES)))),
-    }
+    let bytes = open(path).and_then(|file| own_file::read_within(file, MAX_BYTES));
+    parse_yaml(path, &bytes.map_err(|error| ConfigError::new(path, error))?)
 }
 
 /// A FIFO with no writer reads as empty and does not hang; one with a writer, as `<(...)` makes, is awaited.
 fn open(path: &Path) -> std::io::Result<File> {
-    use rustix::fs::OFlags;
-    let file = File::options().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)?;
-    rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
+    let file = own_file::open_without_waiting(path)?;
+    rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::empty())?;
     Ok(file)
 }
 

@@ -124,7 +124,7 @@ pub struct Nvml {
 
 impl Default for Nvml {
     fn default() -> Self {
-        Self { enabled: true, interval: Span(Duration::from_secs(300)) }
+        Self { enabled: true, interval: Span(Duration::from_secs(900)) }
     }
 }
 

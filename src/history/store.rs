@@ -1,17 +1,16 @@
 //! The state file. It is replaced atomically, so a crash leaves the old one or the new one.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::OFlags;
 use serde::{Deserialize, Serialize};
 
 use super::History;
+use crate::own_file;
 
 const VERSION: u32 = 1;
-const MAX_BYTES: usize = 8 << 20;
+const MAX_BYTES: u64 = 8 << 20;
 
 #[derive(Serialize)]
 struct Versioned<'a> {
@@ -36,23 +35,20 @@ impl Store {
 
     /// A missing file is an empty history. One that makes no sense is moved aside, for a person to look at.
     pub fn load(&self) -> io::Result<History> {
-        let mut bytes = Vec::new();
-        match File::options().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(self.path()) {
+        let bytes =
+            own_file::open_without_waiting(&self.path()).and_then(|file| own_file::read_within(file, MAX_BYTES));
+        let history = match bytes {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(History::default()),
-            file => file?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?,
+            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Err(error),
+            bytes => decode(&bytes?),
         };
-        decode(&bytes).inspect_err(|_| drop(fs::rename(self.path(), self.directory.join("state.json.bad"))))
+        history.inspect_err(|_| drop(fs::rename(self.path(), self.directory.join("state.json.bad"))))
     }
 
     pub fn save(&self, bytes: &[u8]) -> io::Result<()> {
         fs::create_dir_all(&self.directory)?;
         // One fixed name, so that crashes leave no pile of these.
-        let temporary = self.directory.join("state.json.new");
-        let _ = fs::remove_file(&temporary);
-        let written = File::create_new(&temporary)
-            .and_then(|mut file| file.write_all(bytes).and_then(|()| file.sync_all()))
-            .and_then(|()| fs::rename(&temporary, self.path()));
-        written.inspect_err(|_| drop(fs::remove_file(&temporary)))?;
+        own_file::replace_through(&self.directory.join("state.json.new"), &self.path(), bytes)?;
         File::open(&self.directory)?.sync_all()
     }
 }
@@ -61,7 +57,7 @@ impl Store {
 pub fn encode(history: &History) -> io::Result<Vec<u8>> {
     let encode = |contents: &History| serde_json::to_vec(&Versioned { version: VERSION, contents });
     let bytes = encode(history)?;
-    if bytes.len() <= MAX_BYTES {
+    if bytes.len() as u64 <= MAX_BYTES {
         return Ok(bytes);
     }
     Ok(encode(&History { timeline: history.timeline.clone(), baseline: None })?)
@@ -71,9 +67,6 @@ pub fn decode(bytes: &[u8]) -> io::Result<History> {
     #[derive(Deserialize)]
     struct Header {
         version: u32,
-    }
-    if bytes.len() > MAX_BYTES {
-        return Err(io::Error::other(format!("larger than {}", crate::text::size(MAX_BYTES as u64))));
     }
     match serde_json::from_slice::<Header>(bytes)?.version {
         VERSION => Ok(serde_json::from_slice(bytes)?),

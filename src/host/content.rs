@@ -20,7 +20,7 @@ pub fn read_whole(file: impl Read, limit: u64) -> Result<Vec<u8>, Gap> {
 }
 
 pub fn too_large(limit: u64) -> Gap {
-    Gap::malformed(format_args!("larger than the limit of {}", text::size(limit)))
+    Gap::malformed(text::over_limit(limit))
 }
 
 pub fn matching_lines(file: impl Read, needles: &[&str], on_progress: impl Fn()) -> Result<Vec<u8>, Gap> {

@@ -47,7 +47,7 @@ struct Table {
     pseudo: Vec<String>,
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| super::built_in(include_str!("../../checks/filesystems.yaml")));
+static TABLE: LazyLock<Table> = LazyLock::new(|| super::parse(super::compiled!("filesystems")));
 
 pub fn find(fstype: &str) -> &'static FileSystem {
     TABLE.known.iter().find(|known| known.types.iter().any(|name| name == fstype)).unwrap_or(&TABLE.other)

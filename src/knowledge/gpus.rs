@@ -34,7 +34,7 @@ struct Bar1 {
     ids: Vec<u16>,
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| super::built_in(include_str!("../../checks/gpus.yaml")));
+static TABLE: LazyLock<Table> = LazyLock::new(|| super::parse(super::compiled!("gpus")));
 
 pub fn architecture(device_id: u16) -> Architecture {
     let block = TABLE.architectures.iter().rfind(|(first, _)| *first <= device_id);

@@ -14,8 +14,7 @@ pub struct Table {
     pub complete_below: Version,
 }
 
-pub static HOST_BRIDGES: LazyLock<Table> =
-    LazyLock::new(|| super::built_in(include_str!("../../checks/host-bridges.yaml")));
+pub static HOST_BRIDGES: LazyLock<Table> = LazyLock::new(|| super::parse(super::compiled!("host-bridges")));
 
 impl Table {
     pub fn allows(&self, id: (u16, u16), is_within_one: bool) -> bool {

@@ -1,4 +1,4 @@
-//! The YAML under `checks/`, compiled into the binary and parsed when first needed.
+//! The YAML under `checks/`, compiled into the binary as JSON and parsed when first needed.
 
 pub mod catalog;
 pub mod filesystems;
@@ -10,8 +10,29 @@ pub mod pci_names;
 pub mod profiles;
 pub mod releases;
 
-/// Parses a file that is part of the source.
+/// The text that `build.rs` has made of `checks/NAME.yaml`.
+macro_rules! compiled {
+    ($($name:literal),+) => {
+        include_str!(concat!(env!("OUT_DIR"), "/checks/", $($name,)+ ".json"))
+    };
+}
+pub(crate) use compiled;
+
 #[expect(clippy::panic, reason = "the text is compiled in, and the tests parse every such file")]
-pub fn built_in<T: serde::de::DeserializeOwned>(yaml: &str) -> T {
-    serde_saphyr::from_str(yaml).unwrap_or_else(|error| panic!("a file in checks/ is malformed: {error}"))
+pub fn parse<T: serde::de::DeserializeOwned>(json: &str) -> T {
+    let name = std::any::type_name::<T>();
+    serde_json::from_str(json).unwrap_or_else(|error| panic!("a file in checks/ is no {name}: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_table_and_page_parses() {
+        assert!(filesystems::is_pseudo("proc") && gpus::full_bar1_bytes(0x2330).is_some());
+        assert!(host_bridges::HOST_BRIDGES.allows((0x8086, 0x2030), false) && !releases::FAULTS.is_empty());
+        assert_eq!(profiles::of_product("DGX H100").unwrap().expect.gpus, Some(8));
+        assert!(crate::checks::CHECKS.iter().all(|check| !check.entry().title.is_empty()));
+    }
 }

@@ -70,4 +70,4 @@ pub struct Fault {
     pub commands: Vec<String>,
 }
 
-pub static FAULTS: LazyLock<Vec<Fault>> = LazyLock::new(|| super::built_in(include_str!("../../checks/releases.yaml")));
+pub static FAULTS: LazyLock<Vec<Fault>> = LazyLock::new(|| super::parse(super::compiled!("releases")));

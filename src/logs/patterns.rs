@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use serde::Deserialize;
 
+use crate::knowledge;
 use crate::parse::log_line::{LogLine, Origin};
 use crate::report::state;
 
@@ -64,8 +65,7 @@ struct Patterns {
     kernel: Vec<Pattern>,
 }
 
-static PATTERNS: LazyLock<Patterns> =
-    LazyLock::new(|| crate::knowledge::built_in(include_str!("../../checks/log-patterns.yaml")));
+static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| knowledge::parse(knowledge::compiled!("log-patterns")));
 
 /// Every pattern, in the order to fix them.
 pub fn all() -> impl Iterator<Item = &'static Pattern> {

@@ -137,7 +137,9 @@ impl Mount {
 }
 
 pub fn is_system_path(path: &Path) -> bool {
-    SYSTEM_PATHS.iter().any(|system| path == Path::new(system))
+    // Comparing paths is slow, and this is asked of every mount.
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    SYSTEM_PATHS.iter().any(|system| system.as_bytes().ends_with(name) && path == Path::new(system))
 }
 
 /// `mountproto=tcp` is the mount protocol's, and stands beside `proto=rdma`.

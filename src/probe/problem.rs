@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use super::protocol::Fault;
+use crate::knowledge;
 use crate::logs::Cause;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -44,8 +45,7 @@ struct Table {
     other: Entry,
 }
 
-static TABLE: LazyLock<Table> =
-    LazyLock::new(|| crate::knowledge::built_in(include_str!("../../checks/cufile-errors.yaml")));
+static TABLE: LazyLock<Table> = LazyLock::new(|| knowledge::parse(knowledge::compiled!("cufile-errors")));
 
 impl From<&Fault> for Problem {
     fn from(fault: &Fault) -> Self {

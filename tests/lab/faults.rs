@@ -39,7 +39,6 @@ fn status(report: &Report, id: &str, subject: &str) -> Status {
 }
 
 #[test]
-#[ignore = "its guest script has not yet run to its end"]
 fn throughout_it_answers_holds_no_gpu_open_and_piles_nothing_up() {
     let samples = RUN.text("samples");
     assert!(samples.lines().count() > 20, "{samples}");
@@ -51,7 +50,6 @@ fn throughout_it_answers_holds_no_gpu_open_and_piles_nothing_up() {
 }
 
 #[test]
-#[ignore = "its guest script has not yet run to its end"]
 fn a_hung_mount_is_judged_without_a_touch() {
     let report = served("hung-mount");
     assert_eq!([mount(&report, "/hung"), mount(&report, "/raid")], [Compat, Direct]);
@@ -59,21 +57,18 @@ fn a_hung_mount_is_judged_without_a_touch() {
 }
 
 #[test]
-#[ignore = "its guest script has not yet run to its end"]
 fn paths_on_a_hung_mount_are_unknown_and_spare_the_others() {
     let (code, report) = checked("check-hung-path");
     assert_eq!((code, mount(&report, "/hung/20/data"), mount(&report, "/raid")), (3, Unknown, Direct));
 }
 
 #[test]
-#[ignore = "its guest script has not yet run to its end"]
 fn a_frozen_disk_does_not_hold_back_the_report() {
     let (code, report) = checked("check-frozen");
     assert_eq!((code, mount(&report, "/frozen/lost+found/data")), (3, Unknown));
 }
 
 #[test]
-#[ignore = "its guest script has not yet run to its end"]
 fn a_cufile_json_on_a_hung_mount_leaves_every_route_unknown() {
     let report = served("hung-json");
     assert_eq!((report.verdict, mount(&report, "/raid")), (NodeVerdict::Unknown, Unknown));
@@ -81,7 +76,6 @@ fn a_cufile_json_on_a_hung_mount_leaves_every_route_unknown() {
 }
 
 #[test]
-#[ignore = "its guest script has not yet run to its end"]
 fn a_hung_sysfs_file_or_directory_costs_only_its_own_mount() {
     for (step, expected) in [("hung-attribute", [Unknown, Direct]), ("hung-directory", [Direct, Unknown])] {
         assert_eq!(["/raid", "/scratch"].map(|path| mount(&served(step), path)), expected, "{step}");
@@ -89,7 +83,6 @@ fn a_hung_sysfs_file_or_directory_costs_only_its_own_mount() {
 }
 
 #[test]
-#[ignore = "its guest script has not yet run to its end"]
 fn nvml_gives_bar1_use_and_its_hang_or_crash_costs_only_that() {
     assert_eq!(status(&served("nvml-answer"), "gpu.bar1", A100), Status::Warn);
     for step in ["nvml-hang", "nvml-crash"] {
@@ -100,7 +93,6 @@ fn nvml_gives_bar1_use_and_its_hang_or_crash_costs_only_that() {
 }
 
 #[test]
-#[ignore = "its guest script has not yet run to its end"]
 fn a_removed_drive_breaks_its_mount_and_the_gpu_comes_back() {
     let report = served("removed");
     assert_eq!([mount(&report, "/scratch"), mount(&report, "/raid")], [Broken, Direct]);
@@ -108,7 +100,6 @@ fn a_removed_drive_breaks_its_mount_and_the_gpu_comes_back() {
 }
 
 #[test]
-#[ignore = "its guest script has not yet run to its end"]
 fn removals_and_reloads_during_a_collection_always_give_a_verdict() {
     let checks = RUN.output("checks-in-upheaval");
     let codes: Vec<_> = checks.stdout.lines().collect();
@@ -117,7 +108,6 @@ fn removals_and_reloads_during_a_collection_always_give_a_verdict() {
 }
 
 #[test]
-#[ignore = "its guest script has not yet run to its end"]
 fn a_storm_of_mounts_and_a_clock_step_change_no_verdict() {
     for step in ["storm", "clock-2040", "clock-2001"] {
         assert_eq!(["/raid", "/storm/1"].map(|path| mount(&served(step), path)), [Direct; 2], "{step}");
@@ -125,7 +115,6 @@ fn a_storm_of_mounts_and_a_clock_step_change_no_verdict() {
 }
 
 #[test]
-#[ignore = "its guest script has not yet run to its end"]
 fn what_is_denied_to_a_user_is_unknown_and_says_so() {
     let (code, report) = checked("check-nobody");
     assert!(code == 3 && report.summary.contains("/etc/cufile.json was denied"), "{}", report.summary);

@@ -1,15 +1,15 @@
 //! The web config's YAML, and the files that it names. A key that is not here is refused by name.
 
 use std::collections::BTreeMap;
-use std::fs::{File, Metadata};
-use std::io::{self, Read};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::fs::Metadata;
+use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use axum::http::{HeaderMap, HeaderName, HeaderValue};
 use serde::Deserialize;
 
-use crate::text;
+use crate::{own_file, text};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const HEADERS: [&str; 5] = [
@@ -115,15 +115,13 @@ impl Files {
     pub fn read(&mut self, path: &Path) -> Result<Vec<u8>, String> {
         let mut read = || {
             // A FIFO would block the open, and with it every request.
-            let file =
-                File::options().read(true).custom_flags(rustix::fs::OFlags::NONBLOCK.bits() as i32).open(path)?;
+            let file = own_file::open_without_waiting(path)?;
             let metadata = file.metadata()?;
             if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
                 return Err(io::Error::other(format!("not a regular file of at most {}", text::size(MAX_FILE_BYTES))));
             }
             self.read.push((path.to_owned(), stamp(&metadata)));
-            let mut bytes = Vec::new();
-            file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map(|_| bytes)
+            own_file::read_within(file, MAX_FILE_BYTES)
         };
         read().map_err(|error| error.to_string())
     }

@@ -1,0 +1,46 @@
+//! Files that belong to gdsready's user and not to the node: config, state and output.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use rustix::fs::OFlags;
+
+use crate::text;
+
+/// Opening a FIFO would wait for a writer, and reading it for data. This does neither.
+pub fn open_without_waiting(path: &Path) -> io::Result<File> {
+    File::options().read(true).custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)
+}
+
+/// Fails with [`io::ErrorKind::FileTooLarge`] past `limit`.
+pub fn read_within(file: File, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, text::over_limit(limit)));
+    }
+    Ok(bytes)
+}
+
+/// The temporary file is a dot file beside `path`, which the textfile collector and NFD both pass
+/// over. Something that is no regular file, such as `/dev/stdout`, is written to as it is.
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+        return fs::write(path, content);
+    }
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    replace_through(&path.with_file_name(format!(".gdsready-{}.tmp", std::process::id())), &path, content)
+}
+
+/// No reader, and no crash, ever sees half of `path`.
+pub fn replace_through(temporary: &Path, path: &Path, content: &[u8]) -> io::Result<()> {
+    let _ = fs::remove_file(temporary);
+    let write = || {
+        let mut file = File::create_new(temporary)?;
+        file.write_all(content)?;
+        file.sync_all()?;
+        fs::rename(temporary, path)
+    };
+    write().inspect_err(|_| drop(fs::remove_file(temporary)))
+}
