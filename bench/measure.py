@@ -3,6 +3,7 @@ import contextlib
 import http.client
 import os
 import re
+import shutil
 import socket
 import statistics
 import subprocess
@@ -14,21 +15,25 @@ from pathlib import Path
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
-def side_by_side(commands, rounds, cwd=None):
+def side_by_side(commands, rounds):
     """The median wall seconds of each command. They take turns, so that noise hits all alike."""
+    # All that can be is done ahead, since subprocess.run would add about a millisecond to each.
+    commands = [[shutil.which(program), *map(str, arguments)] for program, *arguments in commands]
+    environment, silence = dict(os.environb), [(os.POSIX_SPAWN_OPEN, out, os.devnull, os.O_WRONLY, 0) for out in (1, 2)]
     times = [[] for _ in commands]
     for _ in range(rounds + 1):
         for command, seen in zip(commands, times):
             start = time.perf_counter()
-            status = subprocess.run(command, cwd=cwd, check=False, **QUIET).returncode
+            _, status = os.waitpid(os.posix_spawn(command[0], command, environment, file_actions=silence), 0)
             seen.append(time.perf_counter() - start)
+            status = os.waitstatus_to_exitcode(status)
             assert 0 <= status <= 3, f"{command} exited with {status}"
     return [statistics.median(seen[1:]) for seen in times]
 
 
-def peak_bytes(command, cwd=None):
+def peak_bytes(command):
     """The highest RSS of the command or any one of its children. Python's own would count in a fork of it."""
-    timed = subprocess.run(["time", "-f", "peak %M", *command], cwd=cwd, check=False, text=True,
+    timed = subprocess.run(["time", "-f", "peak %M", *command], check=False, text=True,
                            stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     return int(re.findall(r"peak (\d+)", timed.stderr)[-1]) << 10
 

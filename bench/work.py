@@ -1,4 +1,5 @@
 """Each kind of work, with its peer and its target. A function yields rows of the table."""
+import contextlib
 import os
 import subprocess
 import sys
@@ -39,8 +40,11 @@ def node_exporter():
 
 def gpu(options, scratch):
     commands = [options.binary, "check"], ["gdscheck", "-p"]
-    yield less("`check` beside `gdscheck -p`: wall time", *side_by_side(commands, 15, scratch), milliseconds, 20)
-    yield less("the same: peak memory", *(peak_bytes(command, scratch) for command in commands), mebibytes, 5)
+    # gdscheck leaves a cufile.log where it runs.
+    with contextlib.chdir(scratch):
+        times, peaks = side_by_side(commands, 15), [peak_bytes(command) for command in commands]
+    yield less("`check` beside `gdscheck -p`: wall time", *times, milliseconds, 20)
+    yield less("the same: peak memory", *peaks, mebibytes, 5)
 
 
 def tree(options, scratch):

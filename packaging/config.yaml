@@ -40,7 +40,7 @@
 #    reason: The riser is on order
 #    expires: 2030-01-31
 
-# NVML adds BAR1 use, MIG and vGPU. It runs in a short-lived child.
+# NVML adds BAR1 use and vGPU mode. It runs in a short-lived child.
 #nvml:
 #  enabled: true
 #  interval: 15m  # every 30s while a process uses nvidia-fs, and once after

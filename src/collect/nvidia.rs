@@ -36,15 +36,19 @@ impl Default for NvmlMemo {
 }
 
 impl NvmlMemo {
-    /// It is asked once more after a job, whose use of BAR1 would else linger. But not once nvidia_fs has gone,
-    /// as the driver may be next.
     fn get(&self, host: &Host, gpus: usize, stats: &Fact<NvfsStats>, interval: Duration) -> Fact<Vec<NvmlGpu>> {
-        let is_soon = is_in_use(stats) || (self.was_asked_in_use.load(Ordering::Relaxed) && stats.value.is_ok());
+        let is_soon = is_nvml_due_soon(stats, self.was_asked_in_use.load(Ordering::Relaxed));
         self.answer.get(host, gpus, if is_soon { interval.min(NVML_SOON) } else { interval }, || {
             self.was_asked_in_use.store(is_in_use(stats), Ordering::Relaxed);
             nvml::ask(host)
         })
     }
+}
+
+/// Once more after a job, whose use of BAR1 would else linger. But not once nvidia_fs has gone, as the driver
+/// may be next.
+fn is_nvml_due_soon(stats: &Fact<NvfsStats>, was_asked_in_use: bool) -> bool {
+    is_in_use(stats) || (was_asked_in_use && stats.value.is_ok())
 }
 
 pub fn driver(
@@ -141,4 +145,16 @@ fn stats_and_registered(host: &Host) -> (Fact<NvfsStats>, Fact<BTreeSet<String>>
 fn major(host: &Host) -> Fact<u32> {
     let listed = host.read("/proc/devices", SMALL_FILE);
     listed.and_then(|bytes| devices::character_major(&bytes, "nvidia-fs").ok_or(Gap::Absent))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nvml_is_asked_during_a_job_and_after_it_but_not_while_modules_are_unloaded() {
+        let used_by = |count| Fact::new("", Ok(NvfsStats { active_processes: Some(count), ..NvfsStats::default() }));
+        assert!(is_nvml_due_soon(&used_by(1), false) && is_nvml_due_soon(&used_by(0), true));
+        assert!(!is_nvml_due_soon(&used_by(0), false) && !is_nvml_due_soon(&Fact::absent(""), true));
+    }
 }

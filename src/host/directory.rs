@@ -7,15 +7,17 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::{self, FileType, Mode, OFlags, ResolveFlags};
+use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 
+use super::content::Measured;
 use super::resolve::{link_loop, resolve};
 use super::tree::{Content, DeviceNode, FileTree, Kind, Tree, not_a_file};
 use crate::fact::Gap;
 use crate::text;
 
 const MAX_NAMES: usize = 1 << 20;
+const READING: OFlags = OFlags::RDONLY.union(OFlags::NONBLOCK).union(OFlags::NOCTTY);
 
 pub struct Directory {
     root: OwnedFd,
@@ -89,12 +91,24 @@ impl Directory {
 
 impl FileTree for Directory {
     fn open(&self, path: &Path) -> Result<Box<dyn Content>, Gap> {
-        // Merely opening a device can act on it: a watchdog arms, a tape rewinds.
-        let is_kernel_file = self.is_live && (path.starts_with("/sys") || path.starts_with("/proc"));
-        if !is_kernel_file && self.kind(path)? != Kind::File {
-            return Err(not_a_file());
+        if self.is_live && (path.starts_with("/sys") || path.starts_with("/proc")) {
+            return Ok(Box::new(File::from(self.locate(path, READING)?)));
         }
-        Ok(Box::new(File::from(self.locate(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY)?)))
+        // Merely opening a device can act on it: a watchdog arms, a tape rewinds. So the file is looked at first,
+        // from its directory, which spares a second walk down the path.
+        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return Err(not_a_file()) };
+        let parent = self.locate(parent, OFlags::PATH | OFlags::DIRECTORY)?;
+        let stat = fs::statat(&parent, name, AtFlags::SYMLINK_NOFOLLOW)?;
+        match FileType::from_raw_mode(stat.st_mode) {
+            FileType::RegularFile => {
+                let file = fs::openat(parent, name, READING | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+                Ok(Box::new(Measured::new(file.into(), stat.st_size.unsigned_abs())))
+            }
+            FileType::Symlink if self.kind(path)? == Kind::File => {
+                Ok(Box::new(File::from(self.locate(path, READING)?)))
+            }
+            _ => Err(not_a_file()),
+        }
     }
 
     fn list(&self, path: &Path) -> Result<Vec<String>, Gap> {

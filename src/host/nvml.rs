@@ -28,9 +28,6 @@ pub struct NvmlGpu {
     pub address: PciAddress,
     pub bar1_bytes: Option<u64>,
     pub bar1_used_bytes: Option<u64>,
-    pub memory_bytes: Option<u64>,
-    pub compute_capability: Option<(u32, u32)>,
-    pub is_mig: Option<bool>,
     pub is_vgpu: Option<bool>,
 }
 
@@ -82,14 +79,10 @@ fn gap(error: NvmlError) -> Gap {
 
 fn describe(device: &Device) -> Option<NvmlGpu> {
     let bar1 = device.bar1_memory_info().ok();
-    let capability = device.cuda_compute_capability().ok();
     Some(NvmlGpu {
         address: device.pci_info().ok()?.bus_id.parse().ok()?,
         bar1_bytes: bar1.as_ref().map(|bar1| bar1.total),
         bar1_used_bytes: bar1.as_ref().map(|bar1| bar1.used),
-        memory_bytes: device.memory_info().ok().map(|memory| memory.total),
-        compute_capability: capability.map(|version| (version.major.unsigned_abs(), version.minor.unsigned_abs())),
-        is_mig: device.mig_mode().ok().map(|mode| mode.current != 0),
         is_vgpu: device.virtualization_mode().ok().map(|mode| mode == GpuVirtualizationMode::Vgpu),
     })
 }

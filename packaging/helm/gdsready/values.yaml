@@ -20,7 +20,7 @@ webConfigSecret: ""
 readAcs: false
 
 nvml:
-  # The NVIDIA runtime class, usually "nvidia". It lets NVML open the GPUs, for BAR1 use and MIG mode,
+  # The NVIDIA runtime class, usually "nvidia". It lets NVML open the GPUs, for BAR1 use and vGPU mode,
   # without requesting one. Verdicts do not need it.
   runtimeClassName: ""
 

@@ -44,7 +44,7 @@ report_has() {
 # await NAME FILTER: keeps the first report of which jq's FILTER holds.
 await() {
     eventually report_has "$@"
-    echo "$SECONDS s: $1"
+    echo "$(cut -d. -f1 /proc/uptime) s: $1"
 }
 saying() { echo "any(.checks[]; .summary | test(\"$1\"))"; }
 recovered() { await "$1-over" '.verdict == "ready"'; }
