@@ -43,7 +43,7 @@
 # NVML adds BAR1 use and vGPU mode. It runs in a short-lived child.
 #nvml:
 #  enabled: true
-#  interval: 15m  # every 30s while a process uses nvidia-fs, and once after
+#  interval: 15m  # every 30s while a process uses nvidia-fs, or BAR1 is nearly full
 
 # Asks each NVMe drive for its SMART log, and a DGX A100's whether it uses relaxed ordering.
 # This needs root, or the smart.conf drop-in of the unit.

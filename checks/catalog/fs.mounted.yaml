@@ -3,7 +3,7 @@ why: >-
   A job that reads an empty mount point reads the disk below it, or nothing.
 how: >-
   Looks in PID 1's mount table for each required mount, and for each fast data mount in fstab. An idle autofs mount
-  is unknown, since looking would mount it.
+  is unknown, since looking would mount it. If fstab cannot be read and no mount is required, it is unverified.
 remedy: >-
   Mount it, or take it out of the config's mounts.
 disruption: none

@@ -20,11 +20,12 @@ fn judge(context: &Context, address: PciAddress, gpu: &Gpu) -> Result<Finding, M
         return Ok(Finding::not_applicable("its memory is reached over C2C, not through BAR1"));
     }
     let usage = driver.nvml_of(address).and_then(|nvml| nvml.bar1_used_bytes.zip(nvml.bar1_bytes));
-    let limit = u128::from(context.config.thresholds.bar1_used_percent.0);
+    let percent = context.config.thresholds.bar1_used_percent.0;
+    let is_short = driver.nvml_of(address).is_some_and(|nvml| driver.is_short_of_bar1(nvml, percent));
     let finding = match (usage, full) {
         _ if bytes == 0 => Finding::caution("the firmware assigned it no BAR1")
             .fix(Disruption::Reboot, "Turn on Above 4G Decoding in the firmware, or boot with pci=realloc."),
-        (Some((used, total)), _) if u128::from(used) * 100 > u128::from(total) * limit && !is_mapped_whole(context) => {
+        (Some((used, total)), _) if is_short => {
             Finding::caution(format!("BAR1 is nearly full: {} of {} is in use", size(used), size(total)))
                 .fix(Disruption::None, "Register fewer or smaller buffers, or end the jobs that hold them.")
                 .run(format!("nvidia-smi -i {address} -q -d MEMORY,PIDS"))
@@ -42,9 +43,4 @@ fn judge(context: &Context, address: PciAddress, gpu: &Gpu) -> Result<Finding, M
     };
     let used = usage.map(|(used, _)| driver.nvml.evidence(format!("{used} bytes in use")));
     Ok(finding.shown_by(gpu.bar1_bytes.evidence(format!("{bytes} bytes"))).shown_by_all(used))
-}
-
-/// For P2PDMA the driver maps all of the GPU's memory into BAR1 for good, so a high use is the normal state.
-fn is_mapped_whole(context: &Context) -> bool {
-    context.node.driver.registry_key("RMForceStaticBar1") == Some(1)
 }

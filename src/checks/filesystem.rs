@@ -3,10 +3,21 @@
 use super::{Context, Finding, Judged, Outcome};
 use crate::knowledge::filesystems::{self, Family};
 use crate::node::{Mount, Presence};
-use crate::report::{Disruption, Evidence};
+use crate::report::{Disruption, Evidence, Role};
 use crate::text::{self, shell_word};
 
 pub fn mounted(context: &Context) -> Judged {
+    let mut findings = each_is_mounted(context)?;
+    // Where mounts are required, no other bears on the verdict.
+    let is_any_required = context.node.mounts.iter().any(|mount| mount.role == Role::Required);
+    if let (Err(missing), false) = (context.node.fstab.optional(), is_any_required) {
+        let summary = format!("a fast mount may be in fstab and not mounted: {missing}");
+        findings.push(Finding::unverified(summary).shown_by(context.node.fstab.evidence(&missing.gap)));
+    }
+    Ok(findings)
+}
+
+fn each_is_mounted(context: &Context) -> Judged {
     let table = &context.node.mount_table;
     table.known()?;
     context.each_mount(|mount| {

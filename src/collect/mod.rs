@@ -14,6 +14,7 @@ mod mounts;
 mod next_boot;
 mod nvidia;
 mod nvme;
+mod nvml;
 mod p2pdma;
 mod pci;
 mod platform;
@@ -65,7 +66,7 @@ pub struct Memory {
     inventory: pci::InventoryMemo,
     platform: platform::PlatformMemo,
     gpus: nvidia::GpuMemo,
-    nvml: Arc<nvidia::NvmlMemo>,
+    nvml: Arc<nvml::NvmlMemo>,
     installation: Memo<[Option<bool>; 2], Installation>,
     next_boot: Memo<[Option<bool>; 2], NextBoot>,
     health: Arc<health::HealthMemo>,
@@ -92,10 +93,12 @@ pub fn collect(host: &Host, request: &Request, config: &Config, memory: &Memory)
     let pci = pci::collect(host, &memory.inventory);
     let controllers = nvme::controllers(host);
     let mount_table = mounts::read_table(host, &vantage);
-    let mut mounts = mounts::collect(host, &vantage, &mount_table, &controllers, request, config);
+    let fstab = mounts::read_fstab(&vantage);
+    let mut mounts = mounts::collect(host, &vantage, &mount_table, &fstab, &controllers, request, config);
     clients::mark_efa_rails(&mut mounts, &modules);
     let nvidia_fs = nvidia::nvidia_fs(host, &vantage.files);
-    let driver = nvidia::driver(host, &vantage.files, &pci, &nvidia_fs, &config.nvml, (&memory.gpus, &memory.nvml));
+    let mut driver = nvidia::driver(host, &vantage.files, &pci, &memory.gpus);
+    driver.nvml = nvml::collect(host, &driver, &nvidia_fs.stats, config, &memory.nvml);
 
     let has_gpu = pci.get().is_some_and(|pci| pci.of_kind(FunctionKind::Gpu).next().is_some());
     let needs_symbols = !nvidia_fs.stats.is_absent() || platform::may_use_hooks(&mounts, &controllers);
@@ -127,6 +130,7 @@ pub fn collect(host: &Host, request: &Request, config: &Config, memory: &Memory)
         nvidia_fs,
         mounts,
         mount_table: mount_table.map(|entries| entries.len()),
+        fstab: fstab.map(drop),
         controllers,
         installation,
         next_boot,

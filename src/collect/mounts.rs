@@ -24,6 +24,7 @@ pub fn collect(
     host: &Host,
     vantage: &Vantage,
     table: &Fact<Vec<MountEntry>>,
+    fstab: &Fact<Vec<FstabEntry>>,
     controllers: &Controllers,
     request: &Request,
     config: &Config,
@@ -32,7 +33,8 @@ pub fn collect(
     match table.known() {
         Ok(entries) => {
             let visible = Visible::of(entries);
-            let fstab = read_fstab(vantage);
+            let fstab: HashMap<_, _> =
+                fstab.get().into_iter().flatten().map(|line| (line.path.clone(), line.clone())).collect();
             choose_unasked(&mut chosen, host, &visible, &fstab, config);
             config.mounts.iter().for_each(|required| require_pattern(&mut chosen, &vantage.files, &visible, required));
             request.paths.iter().for_each(|path| require_holder(&mut chosen, &vantage.files, &visible, path));
@@ -59,9 +61,9 @@ pub fn read_table(host: &Host, vantage: &Vantage) -> Fact<Vec<MountEntry>> {
 }
 
 /// A container's fstab describes nothing.
-fn read_fstab(vantage: &Vantage) -> HashMap<PathBuf, FstabEntry> {
-    let bytes = (vantage.view == View::Host).then(|| vantage.files.read("/etc/fstab", TABLE_FILE).value.ok()).flatten();
-    fstab::parse(&bytes.unwrap_or_default()).into_iter().map(|entry| (entry.path.clone(), entry)).collect()
+pub fn read_fstab(vantage: &Vantage) -> Fact<Vec<FstabEntry>> {
+    let bytes = Fact::read_if(vantage.view == View::Host, || vantage.files.read("/etc/fstab", TABLE_FILE));
+    bytes.map(|bytes| fstab::parse(&bytes))
 }
 
 fn choose_unasked(
@@ -130,6 +132,10 @@ fn require_pattern(chosen: &mut Chosen, files: &Host, visible: &Visible, require
 
 fn require_holder(chosen: &mut Chosen, files: &Host, visible: &Visible, path: &Path) {
     let (target, unread) = resolve(files, visible, path);
+    // The table's line for a mount this deep is skipped, and the mount above must not stand in for it.
+    let too_deep =
+        || Missing { source_name: text::name(path), gap: Gap::malformed("it is past the limits of a mount point") };
+    let unread = unread.or_else(|| (!mountinfo::is_mount_point(&target)).then(too_deep));
     let unmounted = target.ancestors().find(|above| chosen.contains_key(*above) || visible.0.contains_key(above));
     match (visible.holder(&target), unread) {
         (_, Some(missing)) => require(chosen, &target, Presence::Unknown(missing)),

@@ -1,12 +1,9 @@
-//! The NVIDIA driver's and nvidia_fs's own files, and NVML.
+//! The NVIDIA driver's and nvidia_fs's own files.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::config;
 use crate::fact::{Fact, Gap};
-use crate::host::nvml::{self, NvmlGpu};
 use crate::host::{Host, Memo, SMALL_FILE, TABLE_FILE};
 use crate::node::{Driver, Function, FunctionKind, Gpu, NvidiaFs, Pci};
 use crate::parse::nvfs_stats::{self, NvfsStats};
@@ -15,89 +12,68 @@ use crate::report::PciAddress;
 use crate::text;
 use crate::version::Version;
 
-/// By whether the driver is loaded, and which driver each GPU is bound to. Only a new binding can resize BAR1,
-/// and the driver takes a GPU's locks to write out its `information`.
-pub type GpuMemo = Memo<(bool, Vec<(PciAddress, Fact<String>)>), BTreeMap<PciAddress, Gpu>>;
+/// By the driver that each GPU is bound to: only a new binding can resize BAR1, and the driver takes a
+/// GPU's locks to name it.
+pub type GpuMemo = Memo<Vec<(PciAddress, Fact<String>)>, Vec<Details>>;
 
-pub struct NvmlMemo {
-    answer: Memo<usize, Fact<Vec<NvmlGpu>>>,
-    was_asked_in_use: AtomicBool,
+#[derive(Clone)]
+pub struct Details {
+    /// `None` until the GPU has been initialised, as the driver may know no more than that it is one.
+    name: Fact<Option<String>>,
+    bar1_bytes: Fact<u64>,
 }
 
-const GPU_CADENCE: Duration = Duration::from_secs(600);
-/// NVML's cadence while BAR1 is in use by nvidia-fs, and after it has failed.
-const NVML_SOON: Duration = Duration::from_secs(25);
+const DETAILS_CADENCE: Duration = Duration::from_secs(600);
 const MOST_DEVICE_NODES: u32 = 1024;
 
-impl Default for NvmlMemo {
-    fn default() -> Self {
-        Self { answer: Memo::retrying_after(NVML_SOON), was_asked_in_use: AtomicBool::new(false) }
-    }
-}
-
-impl NvmlMemo {
-    fn get(&self, host: &Host, gpus: usize, stats: &Fact<NvfsStats>, interval: Duration) -> Fact<Vec<NvmlGpu>> {
-        let is_soon = is_nvml_due_soon(stats, self.was_asked_in_use.load(Ordering::Relaxed));
-        self.answer.get(host, gpus, if is_soon { interval.min(NVML_SOON) } else { interval }, || {
-            self.was_asked_in_use.store(is_in_use(stats), Ordering::Relaxed);
-            nvml::ask(host)
-        })
-    }
-}
-
-/// Once more after a job, whose use of BAR1 would else linger. But not once nvidia_fs has gone, as the driver
-/// may be next.
-fn is_nvml_due_soon(stats: &Fact<NvfsStats>, was_asked_in_use: bool) -> bool {
-    is_in_use(stats) || (was_asked_in_use && stats.value.is_ok())
-}
-
-pub fn driver(
-    host: &Host,
-    view: &Host,
-    pci: &Fact<Pci>,
-    nvidia_fs: &NvidiaFs,
-    settings: &config::Nvml,
-    (gpu_memo, nvml_memo): (&GpuMemo, &NvmlMemo),
-) -> Driver {
-    let release = host.text("/proc/driver/nvidia/version").parse(|text| nvidia_version::parse(text));
-    let is_loaded = release.value.is_ok();
-    let functions = || pci.get().into_iter().flat_map(|pci| pci.of_kind(FunctionKind::Gpu));
-    let bindings: Vec<_> = functions().map(|function| (function.address, bound_to(host, function))).collect();
-    let gpus = gpu_memo.get(host, (is_loaded, bindings.clone()), GPU_CADENCE, || {
-        functions().zip(bindings).map(|(function, (address, driver))| (address, gpu(host, function, driver))).collect()
-    });
-    // NVML's start would load the driver.
-    let nvml = if settings.enabled && is_loaded {
-        nvml_memo.get(host, gpus.len(), &nvidia_fs.stats, settings.interval.0)
-    } else {
-        Fact::absent("NVML")
-    };
+/// All but NVML's answer.
+pub fn driver(host: &Host, view: &Host, pci: &Fact<Pci>, memo: &GpuMemo) -> Driver {
+    let functions: Vec<_> = pci.get().into_iter().flat_map(|pci| pci.of_kind(FunctionKind::Gpu)).collect();
     Driver {
-        release,
+        release: host.text("/proc/driver/nvidia/version").parse(|text| nvidia_version::parse(text)),
         parameters: host.read("/proc/driver/nvidia/params", SMALL_FILE).map(|bytes| key_values::parse(&bytes, ':')),
         control_node: view.kind("/dev/nvidiactl"),
-        nvml,
-        gpus,
+        nvml: Fact::absent("NVML"),
+        gpus: gpus(host, &functions, memo),
     }
 }
 
-fn bound_to(host: &Host, function: &Function) -> Fact<String> {
-    host.link(function.directory.join("driver")).map(|driver| text::name(driver.file_name().unwrap_or_default()))
+fn gpus(host: &Host, functions: &[&Function], memo: &GpuMemo) -> BTreeMap<PciAddress, Gpu> {
+    let binding = |function: &&Function| {
+        let driver = host.link(function.directory.join("driver"));
+        (function.address, driver.map(|driver| text::name(driver.file_name().unwrap_or_default())))
+    };
+    let bindings: Vec<_> = functions.iter().map(binding).collect();
+    // The name can rule a GPU out, so it is awaited. So is the file, where it stands in for the link.
+    let max_age = |kept: &Vec<Details>| {
+        let is_named = kept.iter().all(|details| matches!(details.name.value, Ok(Some(_))));
+        if is_named && bindings.iter().all(|(_, driver)| driver.value.is_ok()) {
+            DETAILS_CADENCE
+        } else {
+            Duration::ZERO
+        }
+    };
+    let read = || functions.iter().map(|function| details(host, function)).collect();
+    let details = memo.get_within(host, bindings.clone(), max_age, read);
+    let gpu = |((function, (address, bound_to)), details): ((&&Function, (_, Fact<String>)), Details)| {
+        let ids = function.endpoint.as_ref().map(|endpoint| endpoint.vendor_and_device.clone());
+        let gpu = Gpu {
+            model: details.name.get().cloned().flatten().or_else(|| function.listed_name()).unwrap_or_default(),
+            device_id: ids.map_or_else(Fact::unread, |ids| ids.map(|(_, device)| device)),
+            bound_to: bound_to.or_if_absent(|| details.name.map(|_| "nvidia".to_owned())),
+            bar1_bytes: details.bar1_bytes,
+        };
+        (address, gpu)
+    };
+    functions.iter().zip(bindings).zip(details).map(gpu).collect()
 }
 
-fn gpu(host: &Host, function: &Function, bound_to: Fact<String>) -> Gpu {
-    let information = host.read(format!("/proc/driver/nvidia/gpus/{}/information", function.address), SMALL_FILE);
-    let driver_s_name = information.get().and_then(|bytes| key_values::parse(bytes, ':').remove("Model"));
-    let ids = function.endpoint.as_ref().map(|endpoint| endpoint.vendor_and_device.clone());
-    Gpu {
-        // Until a GPU has been initialised, the driver may know no more than that it is a GPU.
-        model: (driver_s_name
-            .filter(|name| !matches!(name.as_str(), "Unknown" | "Graphics Device" | "NVIDIA Graphics Device")))
-        .or_else(|| function.listed_name())
-        .unwrap_or_default(),
-        device_id: ids.map_or_else(Fact::unread, |ids| ids.map(|(_, device)| device)),
-        bound_to: bound_to.or_if_absent(|| information.map(|_| "nvidia".to_owned())),
-        bar1_bytes: host.text(function.directory.join("resource")).parse(|resource| pci::bar1_bytes(resource)),
+fn details(host: &Host, gpu: &Function) -> Details {
+    let information = host.read(format!("/proc/driver/nvidia/gpus/{}/information", gpu.address), SMALL_FILE);
+    let is_a_name = |name: &String| !matches!(name.as_str(), "Unknown" | "Graphics Device" | "NVIDIA Graphics Device");
+    Details {
+        name: information.map(|bytes| key_values::parse(&bytes, ':').remove("Model").filter(is_a_name)),
+        bar1_bytes: host.text(gpu.directory.join("resource")).parse(|resource| pci::bar1_bytes(resource)),
     }
 }
 
@@ -105,7 +81,7 @@ pub fn stats(host: &Host) -> Fact<NvfsStats> {
     host.read("/proc/driver/nvidia-fs/stats", TABLE_FILE).parse(|bytes| nvfs_stats::parse(bytes))
 }
 
-fn is_in_use(stats: &Fact<NvfsStats>) -> bool {
+pub fn is_in_use(stats: &Fact<NvfsStats>) -> bool {
     stats.get().and_then(|stats| stats.active_processes).is_some_and(|processes| processes > 0)
 }
 
@@ -145,16 +121,4 @@ fn stats_and_registered(host: &Host) -> (Fact<NvfsStats>, Fact<BTreeSet<String>>
 fn major(host: &Host) -> Fact<u32> {
     let listed = host.read("/proc/devices", SMALL_FILE);
     listed.and_then(|bytes| devices::character_major(&bytes, "nvidia-fs").ok_or(Gap::Absent))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn nvml_is_asked_during_a_job_and_after_it_but_not_while_modules_are_unloaded() {
-        let used_by = |count| Fact::new("", Ok(NvfsStats { active_processes: Some(count), ..NvfsStats::default() }));
-        assert!(is_nvml_due_soon(&used_by(1), false) && is_nvml_due_soon(&used_by(0), true));
-        assert!(!is_nvml_due_soon(&used_by(0), false) && !is_nvml_due_soon(&Fact::absent(""), true));
-    }
 }

@@ -103,7 +103,10 @@ fn endpoint(host: &Host, address: PciAddress, rdma_name: Option<&String>) -> Res
     let directory = host.follow(&link).and_then(|path| shallow(path).ok_or_else(too_deep)).known()?.clone();
     let is_host_bridge = |step: &String| step.starts_with("pci") && step.contains(':');
     let above = || directory.parent().into_iter().flatten().map(text::name);
-    let vendor_and_device = id("vendor").and_then(|vendor| Ok((vendor, id("device").value?)));
+    let vendor_and_device = match id("vendor").known() {
+        Ok(vendor) => id("device").map(|device| (*vendor, device)),
+        Err(missing) => missing.into(),
+    };
     Ok(Some(Function {
         address,
         kind,

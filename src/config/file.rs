@@ -61,7 +61,7 @@ pub fn parse_yaml<T: DeserializeOwned + Default>(path: &Path, bytes: &[u8]) -> R
     let options = serde_saphyr::options! {
         strict_booleans: true,
         with_snippet: false,
-        budget: serde_saphyr::budget! { max_aliases: 1000, max_depth: 16, max_nodes: 100_000 },
+        budget: serde_saphyr::budget! { max_aliases: 1000, max_depth: 16, max_nodes: 100_000, enforce_alias_anchor_ratio: false },
     };
     let parsed = serde_saphyr::from_str_with_options::<Option<T>>(&yaml, options);
     parsed.map(Option::unwrap_or_default).map_err(|error| {
@@ -137,6 +137,11 @@ mod tests {
         for empty in ["", "# nothing\n", "---\n", "mounts:\n", include_str!("../../packaging/config.yaml")] {
             assert_eq!(parse(empty), Ok(Config::default()), "{empty}");
         }
+    }
+
+    #[test]
+    fn one_anchor_may_serve_every_alias() {
+        assert_eq!(parse(format!("ignore_mounts: [&a /a{}]", ", *a".repeat(1000))).unwrap().ignore_mounts.len(), 1001);
     }
 
     #[test]

@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::os::fd::OwnedFd;
-use std::os::unix::ffi::OsStringExt;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -22,8 +22,16 @@ const READING: OFlags = OFlags::RDONLY.union(OFlags::NONBLOCK).union(OFlags::NOC
 pub struct Directory {
     root: OwnedFd,
     confinement: Confinement,
+    owner: Owner,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Owner {
     /// Its `/proc` and `/sys` are the kernel's own, and hold no trap.
-    is_live: bool,
+    Machine,
+    Copy,
+    /// A container, which can swap its files under our hands.
+    Process,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,9 +47,9 @@ impl Directory {
     pub fn open(path: &Path) -> Result<Self, Errno> {
         let root = fs::open(path, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
         let confinement = if path == Path::new("/") { Confinement::Needless } else { best_confinement(&root) };
-        let mut directory = Self { root, confinement, is_live: false };
-        directory.is_live = directory.locate(Path::new("/proc"), OFlags::PATH).is_ok_and(|proc| is_procfs(&proc));
-        Ok(directory)
+        let directory = Self { root, confinement, owner: Owner::Copy };
+        let is_live = directory.locate(Path::new("/proc"), OFlags::PATH).is_ok_and(|proc| is_procfs(&proc));
+        Ok(if is_live { Self { owner: Owner::Machine, ..directory } } else { directory })
     }
 
     #[cfg(test)]
@@ -50,7 +58,36 @@ impl Directory {
     }
 
     pub fn is_live(&self) -> bool {
-        self.is_live
+        self.owner == Owner::Machine
+    }
+
+    /// Both from the file's directory where that will do, which spares a second walk down the path.
+    fn look_and_open(&self, path: &Path) -> Result<Box<dyn Content>, Gap> {
+        let name = path.file_name().filter(|name| path.as_os_str().as_bytes().ends_with(name.as_bytes()));
+        if let (Some(parent), Some(name)) = (path.parent(), name) {
+            let parent = self.locate(parent, OFlags::PATH | OFlags::DIRECTORY)?;
+            let stat = fs::statat(&parent, name, AtFlags::SYMLINK_NOFOLLOW)?;
+            if FileType::from_raw_mode(stat.st_mode).is_file() {
+                let file = fs::openat(parent, name, READING | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+                return Ok(Box::new(Measured::new(file.into(), stat.st_size.unsigned_abs())));
+            }
+        }
+        match self.kind(path)? {
+            Kind::File => Ok(Box::new(File::from(self.locate(path, READING)?))),
+            _ => Err(not_a_file()),
+        }
+    }
+
+    /// Opens the very file that it looked at, whatever has taken its name meanwhile.
+    fn hold_and_open(&self, path: &Path) -> Result<Box<dyn Content>, Gap> {
+        let held = self.locate(path, OFlags::PATH)?;
+        if !FileType::from_raw_mode(fs::fstat(&held)?.st_mode).is_file() {
+            return Err(not_a_file());
+        }
+        match fs::open(format!("/proc/self/fd/{}", held.as_raw_fd()), READING | OFlags::CLOEXEC, Mode::empty()) {
+            Err(Errno::NOENT) => Err(Gap::Failed("gdsready has no /proc of its own".into())),
+            file => Ok(Box::new(File::from(file?))),
+        }
     }
 
     fn locate(&self, path: &Path, flags: OFlags) -> Result<OwnedFd, Gap> {
@@ -90,24 +127,14 @@ impl Directory {
 }
 
 impl FileTree for Directory {
+    /// Merely opening a device can act on it: a watchdog arms, a tape rewinds. So a file is looked at first.
     fn open(&self, path: &Path) -> Result<Box<dyn Content>, Gap> {
-        if self.is_live && (path.starts_with("/sys") || path.starts_with("/proc")) {
-            return Ok(Box::new(File::from(self.locate(path, READING)?)));
-        }
-        // Merely opening a device can act on it: a watchdog arms, a tape rewinds. So the file is looked at first,
-        // from its directory, which spares a second walk down the path.
-        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return Err(not_a_file()) };
-        let parent = self.locate(parent, OFlags::PATH | OFlags::DIRECTORY)?;
-        let stat = fs::statat(&parent, name, AtFlags::SYMLINK_NOFOLLOW)?;
-        match FileType::from_raw_mode(stat.st_mode) {
-            FileType::RegularFile => {
-                let file = fs::openat(parent, name, READING | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
-                Ok(Box::new(Measured::new(file.into(), stat.st_size.unsigned_abs())))
-            }
-            FileType::Symlink if self.kind(path)? == Kind::File => {
+        match self.owner {
+            Owner::Machine if path.starts_with("/sys") || path.starts_with("/proc") => {
                 Ok(Box::new(File::from(self.locate(path, READING)?)))
             }
-            _ => Err(not_a_file()),
+            Owner::Machine | Owner::Copy => self.look_and_open(path),
+            Owner::Process => self.hold_and_open(path),
         }
     }
 
@@ -148,12 +175,12 @@ impl FileTree for Directory {
         let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
         let root = match (path.parent(), path.file_name()) {
             // `/proc/PID/root` is a magic link, which only the kernel's plain lookup follows.
-            (Some(parent), Some(name)) if self.is_live && parent.starts_with("/proc") => {
+            (Some(parent), Some(name)) if self.is_live() && parent.starts_with("/proc") => {
                 fs::openat(self.locate(parent, flags)?, name, flags, Mode::empty())?
             }
             _ => self.locate(path, flags)?,
         };
-        Ok(Arc::new(Self { confinement: best_confinement(&root), root, is_live: false }))
+        Ok(Arc::new(Self { confinement: best_confinement(&root), root, owner: Owner::Process }))
     }
 }
 

@@ -35,10 +35,16 @@ impl<K, T> Memo<K, T> {
 
 impl<K: PartialEq, T: Clone> Memo<K, T> {
     pub fn get(&self, host: &Host, key: K, max_age: Duration, read: impl FnOnce() -> T) -> T {
+        self.get_within(host, key, |_| max_age, read)
+    }
+
+    /// As [`Self::get`], with an age that depends on what was kept.
+    pub fn get_within(&self, host: &Host, key: K, max_age: impl FnOnce(&T) -> Duration, read: impl FnOnce() -> T) -> T {
         if !host.root.is_live() || host.recorder.is_some() {
             return read();
         }
         if let Some(kept) = &*lock(&self.kept) {
+            let max_age = max_age(&kept.value);
             let max_age = if kept.was_troubled { max_age.min(self.retry_after) } else { max_age };
             if kept.key == key && kept.read_at.elapsed() < max_age {
                 return kept.value.clone();

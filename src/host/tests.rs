@@ -41,6 +41,9 @@ fn no_link_leaves_the_root_with_or_without_the_kernel_s_help() {
             assert_eq!(read(path), Ok("inside\n".into()), "{path}");
         }
         assert_eq!(read("/etc/outer"), Err(Gap::Absent));
+        if confinement == Confinement::Kernel {
+            assert_eq!([read("/secret/"), read("/secret/.")], [Err(Gap::Absent), Err(Gap::Absent)]);
+        }
         assert_eq!(read("/etc/loop"), Err(resolve::link_loop()));
         assert_eq!(read("/etc/fifo"), Err(tree::not_a_file()));
         assert_eq!(tree.link(Path::new("/sys/alias")), Ok(Some("real".into())));

@@ -54,6 +54,8 @@ pub struct Node {
     pub mounts: Vec<Mount>,
     /// How many entries the mount table has.
     pub mount_table: Fact<usize>,
+    /// Whether it could be read. Each mount has its own line.
+    pub fstab: Fact<()>,
     /// NVMe controllers by name, local and remote.
     pub controllers: BTreeMap<String, Controller>,
     pub installation: Installation,

@@ -40,6 +40,13 @@ impl Driver {
         value.parse().or_else(|_| crate::parse::hex(value)).ok()
     }
 
+    /// For P2PDMA the driver maps all of the GPU's memory into BAR1 for good, so a high use is the normal state.
+    pub fn is_short_of_bar1(&self, gpu: &NvmlGpu, percent: u8) -> bool {
+        let is_over = |(used, total): (u64, u64)| u128::from(used) * 100 > u128::from(total) * u128::from(percent);
+        gpu.bar1_used_bytes.zip(gpu.bar1_bytes).is_some_and(is_over)
+            && self.registry_key("RMForceStaticBar1") != Some(1)
+    }
+
     pub fn nvml_of(&self, address: PciAddress) -> Option<&NvmlGpu> {
         self.nvml.get()?.iter().find(|gpu| gpu.address == address)
     }

@@ -102,7 +102,7 @@ fn entry(line: &[u8]) -> Option<MountEntry> {
     is_mount_point(&path).then_some(MountEntry { id, parent, device, root, path, fstype, source, options })
 }
 
-pub(super) fn is_mount_point(path: &Path) -> bool {
+pub fn is_mount_point(path: &Path) -> bool {
     path.is_absolute() && path.as_os_str().len() <= MAX_PATH_BYTES && path.iter().nth(MAX_PATH_DEPTH).is_none()
 }
 

@@ -2,6 +2,8 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::process::Command;
 
 use rustix::process::{Resource, Rlimit, getrlimit, prlimit};
@@ -76,4 +78,19 @@ fn a_closed_stdout_leaves_the_exit_code_alone_and_a_full_one_is_named() {
     }
     let agent = Agent::spawn(gdsready_after("exec <&- >&-").args(["serve", "--listen", "127.0.0.1:0", "--root", root]));
     agent.await_verdict("not_ready");
+}
+
+#[test]
+fn output_keeps_a_file_s_mode_and_what_a_log_on_stdout_already_holds() {
+    let node = TestNode::new("lab-ready");
+    let log = node.beside("log");
+    std::fs::write(&log, "earlier\n").unwrap();
+    std::fs::set_permissions(&log, std::fs::Permissions::from_mode(0o640)).unwrap();
+    let check = |setup, output: &Path| {
+        finish(gdsready_after(setup).env("LOG", &log).args(["check", "--root"]).arg(node.root()).arg("-o").arg(output));
+        std::fs::read_to_string(&log).unwrap()
+    };
+    assert!(check(r#"exec >>"$LOG""#, Path::new("/dev/stdout")).starts_with("earlier\nREADY"));
+    assert!(check("true", &log).starts_with("READY"));
+    assert_eq!(log.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }

@@ -57,6 +57,23 @@ fn a_required_mount_that_is_not_mounted_fails_and_an_idle_automount_is_unknown()
 }
 
 #[test]
+fn an_fstab_that_cannot_be_read_is_listed_as_unverified_unless_mounts_are_required() {
+    let node = TestNode::new("lab-ready");
+    let report = node.remove_lines("/proc/1/mountinfo", " /raid ").spoil("/etc/fstab").check();
+    report.assert_finding("fs.mounted", "node", gdsready::report::Status::Unknown, "/etc/fstab");
+    assert!(report.mount("/scratch").unverified.contains(&"fs.mounted".into()));
+    assert!(!node.check_with(&["/scratch"]).mount("/scratch").unverified.contains(&"fs.mounted".into()));
+}
+
+#[test]
+fn a_mount_too_deep_to_list_is_not_taken_for_the_one_above() {
+    let deep = format!("/raid{}", "/a".repeat(63));
+    let node = TestNode::new("lab-ready");
+    node.append("/proc/1/mountinfo", format!("900 27 0:99 / {deep} rw - tmpfs tmpfs rw\n"));
+    node.check_with(&[&deep]).assert_node(gdsready::report::NodeVerdict::Unknown);
+}
+
+#[test]
 fn a_fast_mount_in_fstab_that_is_not_mounted_degrades_the_node() {
     let node = TestNode::new("lab-ready");
     node.append(
