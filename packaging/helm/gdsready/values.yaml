@@ -21,7 +21,7 @@ readAcs: false
 
 nvml:
   # The NVIDIA runtime class, usually "nvidia". It lets NVML open the GPUs, for BAR1 use and vGPU mode,
-  # without requesting one. Verdicts do not need it.
+  # without requesting one. Only a vGPU's verdict needs it.
   runtimeClassName: ""
 
 nodeSelector:
