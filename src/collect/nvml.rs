@@ -1,4 +1,4 @@
-//! When to ask NVML. One call costs more than ten collections, and wakes every GPU.
+//! When to ask NVML. One call costs many collections' worth of CPU, and wakes every GPU.
 
 use std::time::Duration;
 

@@ -16,10 +16,18 @@ agent=$!
 
 # get PATH: the agent's whole answer, in $answer. It starts no process.
 get() {
-    local socket
+    local socket began now part status=142
     exec {socket}<>/dev/tcp/127.0.0.1/10437 || return
     printf 'GET %s HTTP/1.0\r\n\r\n' "$1" >&"$socket"
-    IFS= read -r -t 60 -d '' answer <&"$socket" || true
+    IFS=. read -r began _ </proc/uptime
+    answer='' now=$began
+    # `read -t` follows the wall clock, so a step of it is no sign that the agent is late.
+    while ((status > 128 && now - began < 60)); do
+        part='' status=0
+        IFS= read -r -t 60 -d '' part <&"$socket" || status=$?
+        answer+=$part
+        IFS=. read -r now _ </proc/uptime
+    done
     exec {socket}>&-
 }
 
